@@ -33,8 +33,8 @@ class Dice:
         return self.whole(in_cells(low_m), in_cells(high_m))
 
     def chance(self, probability: float) -> bool:
-        """True with the given probability."""
-        return self.rng.random() < probability
+        """True with the given probability. What cannot happen uses up no random number."""
+        return probability > 0 and self.rng.random() < probability
 
     def pick(self, weights: Mapping[Option, float]) -> Option:
         """One of the keys, in proportion to its weight."""

@@ -23,7 +23,11 @@ class Space(NamedTuple):
 
 @dataclass(frozen=True)
 class Finish:
-    """What stays the same throughout one building. Lengths are in cells."""
+    """What stays the same throughout one building. Lengths are in cells.
+
+    The fields with defaults make it irregular; `door_scarcity` divides the number of doors
+    beyond those that every space needs.
+    """
 
     wall: int
     corridor_wall_extra: int
@@ -32,6 +36,11 @@ class Finish:
     inner_door_share: float
     pilaster_spacing: int | None
     furniture_per_m2: float
+    thick_wall_share: float = 0.0
+    narrow_door_share: float = 0.0
+    missing_wall_share: float = 0.0
+    gallery_share: float = 0.0
+    door_scarcity: float = 1.0
 
     @classmethod
     def draw(cls, dice: Dice, *, off_axes: bool = False) -> "Finish":
@@ -59,7 +68,7 @@ class _Party(NamedTuple):
 def build_floor(spaces: list[Space], shape: tuple[int, int], finish: Finish, dice: Dice) -> Mask:
     """The free cells of a floor. Whatever no space covers is solid."""
     free = np.zeros(shape, dtype=bool)
-    insides = [_inside(space, finish) for space in spaces]
+    insides = [_inside(space, finish, dice) for space in spaces]
     for space, inside in zip(spaces, insides, strict=True):
         free[inside.cells] = True
         if space.use == "hall":
@@ -67,16 +76,25 @@ def build_floor(spaces: list[Space], shape: tuple[int, int], finish: Finish, dic
         if space.use != "corridor":
             _add_pilasters(free, inside, finish)
             _furnish(free, inside, finish, dice)
-    for party in _choose_doors(spaces, _party_walls(spaces, insides, finish), finish, dice):
+    parties = _party_walls(spaces, insides, finish)
+    for party in _choose_doors(spaces, parties, finish, dice):
         uses = spaces[party.first].use, spaces[party.second].use
         _cut_door(free, party, uses, finish, dice)
+    for party in parties:
+        if dice.chance(finish.missing_wall_share):
+            free[party.wall.cells] = True
+    for space, inside in zip(spaces, insides, strict=True):
+        if dice.chance(finish.gallery_share * (space.use != "room")):
+            _add_gallery(free, inside, dice)
     return free
 
 
-def _inside(space: Space, finish: Finish) -> Box:
+def _inside(space: Space, finish: Finish, dice: Dice) -> Box:
     """Each tile holds the wall on its two low sides."""
-    (row, column), high = space.tile
-    inside = Box((row + finish.wall, column + finish.wall), high)
+    (row, column), (end_row, end_column) = space.tile
+    extras = [int(dice.chance(finish.thick_wall_share)) for _ in range(4)]
+    low = row + finish.wall + extras[0], column + finish.wall + extras[1]
+    inside = Box(low, (end_row - extras[2], end_column - extras[3]))
     if space.use != "corridor":
         return inside
     across = 1 - inside.long_axis
@@ -124,7 +142,7 @@ def _spare_door_share(first: Space, second: Space, finish: Finish) -> float:
         return 1.0
     large = min(areas_m2) > _LARGE_ROOM_M2
     if len(areas_m2) == 1:
-        return 0.6 if large else 0.15
+        return (0.6 if large else 0.15) / finish.door_scarcity
     return finish.inner_door_share + 0.2 * large
 
 
@@ -140,8 +158,10 @@ def _cut_door(free: Mask, party: _Party, uses: tuple[Use, Use], finish: Finish, 
         width = min(length, max(finish.door, dice.cells(1.0, 1.8)))
     else:
         width = min(length, finish.door + dice.chance(0.2))
-    stretches = party.wall.sliced(along, dice.cells(6.0, 18.0) if "corridor" in uses else length)
-    for stretch in stretches:
+    if dice.chance(finish.narrow_door_share):
+        width = dice.cells(0.4, 0.6)
+    apart = dice.cells(6.0, 18.0) * finish.door_scarcity if "corridor" in uses else length
+    for stretch in party.wall.sliced(along, apart):
         slack = max(0, stretch.size(along) - width)
         offset = dice.whole(slack // 4, slack - slack // 4)
         if dice.chance(finish.corner_door_share):
@@ -179,6 +199,26 @@ def _divide_hall(free: Mask, inside: Box, finish: Finish, dice: Dice) -> None:
             shelves = inside.grown(-aisle)
         for bay in list(shelves.sliced(axis, dice.cells(2.6, 7.0)))[1:]:
             free[bay.peel(axis, finish.wall)[0].cells] = False
+
+
+def _add_gallery(free: Mask, inside: Box, dice: Dice) -> None:
+    """Rail off a narrow way along one wall of a space, or all round it, and leave a few gaps."""
+    aisle, axis = dice.cells(0.4, 1.4), 1 - inside.long_axis
+    if inside.size(axis) < aisle + in_cells(1.2):
+        return
+    if inside.size(axis) > in_cells(7.0) and dice.chance(0.4):
+        well = inside.grown(-aisle)
+        rails = [well.peel(each, 1, from_high)[0] for each in (0, 1) for from_high in (False, True)]
+    else:
+        from_high = dice.chance(0.5)
+        rails = [inside.peel(axis, aisle, from_high)[1].peel(axis, 1, from_high)[0]]
+    for index, rail in enumerate(rails):
+        was_free, along = free[rail.cells].copy(), rail.long_axis
+        free[rail.cells] = False
+        for _ in range(dice.whole(index == 0, 1 + (len(rails) == 1))):
+            start = dice.whole(0, max(rail.size(along) - in_cells(1.0), 0))
+            gap = np.s_[start : start + dice.cells(0.6, 1.2)]
+            free[rail.cells].swapaxes(0, along)[gap] = was_free.swapaxes(0, along)[gap]
 
 
 def _furnish(free: Mask, inside: Box, finish: Finish, dice: Dice) -> None:

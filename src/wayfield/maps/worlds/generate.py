@@ -18,6 +18,7 @@ _GENERATORS: dict[str, Callable[[float, Dice], Mask]] = {
     "mine": tunnels.mine,
     "cave": tunnels.cave,
     "dungeon": tunnels.dungeon,
+    "institute": office.institute,
 }
 WORLD_KINDS = tuple(_GENERATORS)
 

@@ -25,6 +25,21 @@ def office(area_m2: float, dice: Dice) -> Mask:
     return rotated(free, dice.between(3, 87)) if outline == "turned" else free
 
 
+def institute(area_m2: float, dice: Dice) -> Mask:
+    """A wing of large halls behind few doors, as uneven as a plan drawn from a real building."""
+    finish = dataclasses.replace(
+        Finish.draw(dice),
+        wall=dice.pick({1: 4, 2: 1}),
+        door=dice.pick({3: 3, 4: 3, 5: 1}),
+        thick_wall_share=dice.between(0.1, 0.6),
+        narrow_door_share=dice.between(0.0, 0.35),
+        missing_wall_share=dice.pick({0.005: 2, 0.03: 2, 0.1: 1}),
+        gallery_share=dice.pick({0.0: 1, 0.12: 2, 0.35: 1}),
+        door_scarcity=dice.between(1.0, 3.0),
+    )
+    return _Wing(area_m2, finish, dice, hall_bias=dice.between(1.5, 5.0)).build()
+
+
 def rooms(area_m2: float, dice: Dice) -> Mask:
     """Large furnished rooms that open into each other, with no corridor."""
     finish = dataclasses.replace(
@@ -39,16 +54,19 @@ def rooms(area_m2: float, dice: Dice) -> Mask:
 
 
 class _Wing:
-    """Tiles a rectangle with spaces. The main corridors run along the columns."""
+    """Tiles a rectangle with spaces. The main corridors run along the columns.
 
-    def __init__(self, area_m2: float, finish: Finish, dice: Dice) -> None:
-        self._dice, self._finish = dice, finish
+    A `hall_bias` above 1 makes halls likelier, and larger.
+    """
+
+    def __init__(self, area_m2: float, finish: Finish, dice: Dice, hall_bias: float = 1.0) -> None:
+        self._dice, self._finish, self._hall_bias = dice, finish, hall_bias
         self._spaces: list[Space] = []
         self._office_width = dice.cells(2.4, 4.8) + finish.wall
         self._office_depth = dice.cells(3.6, 6.2)
         self._regularity = dice.between(0.55, 0.95)
         self._solid_share = dice.pick({0.03: 2, 0.15: 2, 0.4: 1.5})
-        self._hall_weight = dice.pick({1.5: 1, 4.0: 1, 10.0: 1})
+        self._hall_weight = hall_bias * dice.pick({1.5: 1, 4.0: 1, 10.0: 1})
         self._corridor_m = dice.between(1.5, 2.8)
 
         bands = self._cross_section(area_m2)
@@ -74,7 +92,7 @@ class _Wing:
             plan = dice.pick(
                 {
                     "row corridor deep corridor row": 5,
-                    "row corridor deep": 2,
+                    "row corridor deep": 2 * self._hall_bias,
                     "deep corridor deep": 1,
                     "row corridor deep corridor deep": 4 * (width_m > 32),
                     "row corridor deep corridor deep corridor row": 3 * (width_m > 40),
@@ -127,8 +145,9 @@ class _Wing:
 
     def _cap_end(self, box: Box, from_high: bool) -> Box:
         """Close one end with a row of rooms or a hall across the wing; return the rest."""
-        if self._dice.chance(0.3):
-            hall, box = box.peel(1, self._dice.cells(5.0, 9.0), from_high)
+        if self._dice.chance(0.3 * self._hall_bias**0.5):
+            deepest_m = min(9.0 * self._hall_bias**0.5, max(9.0, box.size(1) * CELL_M / 3))
+            hall, box = box.peel(1, self._dice.cells(5.0, deepest_m), from_high)
             self._spaces += [Space(part, "hall") for part in hall.sliced(0, in_cells(20.0))]
             return box
         row, box = box.peel(1, self._band_depth("row"), from_high)
@@ -161,7 +180,7 @@ class _Wing:
     def _block(self, box: Box, sides: list[Side]) -> None:
         """Line some of the sides that face a corridor with rooms, and fill what is left."""
         dice = self._dice
-        lined_share = dice.pick({0.1: 2, 0.5: 3, 0.9: 2})
+        lined_share = dice.pick({0.1: 2 * self._hall_bias, 0.5: 3, 0.9: 2})
         open_sides = []
         for axis, from_high in sides[:: dice.pick({1: 1, -1: 1})]:
             depth = self._band_depth("row")
