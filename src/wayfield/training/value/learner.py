@@ -15,6 +15,7 @@ from wayfield.maps.grid import Cells, Floats
 from wayfield.models.value import Architecture
 from wayfield.training.checkpoint import has_fast_bfloat16
 from wayfield.training.value.batches import Batch, inputs_of
+from wayfield.training.value.muon import Muon
 from wayfield.training.value.network import Inputs, ValueNetwork
 
 _WARM_UP_STEPS = 50
@@ -77,9 +78,7 @@ class Learner:
         named = dict(self.network.named_parameters())
         kernels = [named.pop(name) for name in [*named] if name.endswith("kernel")]
         self.adam = torch.optim.AdamW(named.values(), weight_decay=_WEIGHT_DECAY, fused=True)
-        self._muon = torch.optim.Muon(
-            kernels, weight_decay=_WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"
-        )
+        self._muon = Muon(kernels, _WEIGHT_DECAY)
         self._bfloat16 = has_fast_bfloat16(device)
 
     def run(self, inputs: Inputs, patches: Tensor) -> tuple[Tensor, Tensor]:
@@ -110,9 +109,9 @@ class Learner:
                 f"Training diverged at step {self.step + 1}, so no model was written. "
                 "Lower the learning rate."
             )
-        for optimiser in (self.adam, self._muon):
-            optimiser.param_groups[0]["lr"] = self.schedule.rate_at(self.step)
-            optimiser.step()
+        self.adam.param_groups[0]["lr"] = rate = self.schedule.rate_at(self.step)
+        self.adam.step()
+        self._muon.step(rate)
         self.step += 1
 
     def embed(self, observations: Sequence[Observation], patches: Cells | None = None) -> Floats:
