@@ -30,10 +30,10 @@ from wayfield.evaluation.controls import CONTROLS, control_values
 from wayfield.evaluation.regret import regret
 from wayfield.evaluation.tracks import adapt_along
 from wayfield.evaluation.value_metrics import nrmse, r2
-from wayfield.exploration.adaptation import AdaptiveHeads
 from wayfield.exploration.episode_file import load_episode
 from wayfield.exploration.sensors import Camera
-from wayfield.exploration.views import Hidden, look
+from wayfield.exploration.strategies.views import Hidden, look
+from wayfield.exploration.value.adaptation import AdaptiveHeads
 from wayfield.mapping.survey import FILMED
 from wayfield.reports.tables import text_table
 from wayfield.training.value.batches import inputs_of
@@ -45,7 +45,7 @@ from wayfield.training.value.network_td import AdaptiveNetwork
 FULL = Size(training=72, validation=10, test=16, steps=800, seeds=3)
 QUICK = Size(training=2, validation=1, test=1, steps=10, seeds=1)
 ESTIMATORS = ("is", "fqe", "dice", "mc")
-LEARNING_RATES = (0.003, 0.01)
+LEARNING_RATES = (0.001, 0.003)
 TRAVEL_WEIGHTS = (0.0, 0.25, 0.5, 1.0, 2.0, 4.0)
 
 

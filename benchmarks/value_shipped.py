@@ -8,7 +8,7 @@ from scipy.stats import spearmanr
 
 from wayfield.evaluation.coverage import mean_coverage, standard_budget_m
 from wayfield.exploration.episode_file import find_episodes, load_episode
-from wayfield.exploration.reward import Reward
+from wayfield.exploration.value.reward import Reward
 from wayfield.jobs.collect import collect
 from wayfield.jobs.evaluate import evaluate
 from wayfield.jobs.ingest import ingest

@@ -10,14 +10,14 @@ import torch
 
 from wayfield.evaluation.regret import Brancher, Fork
 from wayfield.evaluation.tracks import Track, marks, moments_at
-from wayfield.exploration.adaptation import Adaptation
 from wayfield.exploration.episode_file import SUFFIX, load_episode, save_episode
-from wayfield.exploration.observation import observe
-from wayfield.exploration.reward import Reward
 from wayfield.exploration.sensors import Camera
 from wayfield.exploration.strategies.gain import GainPerCost
 from wayfield.exploration.strategies.mixture import Mixture
 from wayfield.exploration.strategies.nearest import ExploreLite, Nearest
+from wayfield.exploration.value.adaptation import Adaptation
+from wayfield.exploration.value.observation import observe
+from wayfield.exploration.value.reward import Reward
 from wayfield.files import to_json, whole_file
 from wayfield.jobs.trial import Driver, Setup, Trial
 from wayfield.jobs.worlds import GeneratedWorld, child_seed

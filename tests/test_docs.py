@@ -1,15 +1,29 @@
 import re
 import shlex
+import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 import typer
+from bags import room_ranges, writing
 
 import wayfield as wf
 from wayfield.__main__ import app
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BRIEFLY = {
+    "explore": "--max-distance 3 --no-animation",
+    "compare": "--starts 1 --worlds 1 --workers 1",
+    "collect": "--episodes 2 --max-distance 5 --workers 1",
+    "ingest": "--workers 1",
+    "map": "--workers 1",
+    "train": "--steps 1 --batch-size 2",
+    "generate": "--count 8",
+    "solver train": "--steps 1 --batch-size 2",
+    "solver evaluate": "--count 1 --size 16",
+}
 
 
 def blocks(page, language):
@@ -43,6 +57,45 @@ def test_commands_have_the_options_shown(page):
         while hasattr(command, "commands"):
             command = command.commands[words.pop(0)]
         command.make_context("wayfield", words)
+
+
+def make_the_files_named():
+    """Two rooms, and a recording of them, that hold every place named in a command."""
+    occupancy = np.pad(np.zeros((48, 93), np.int8), 1, constant_values=100)
+    occupancy[:, 50], occupancy[20:26, 50] = 100, 0
+    office = wf.Grid(occupancy, 0.2, (-5.0, -5.0, 0.0))
+    for path in "office.yaml", "site.yaml", "maps/office.yaml":
+        wf.save_map(office, path)
+    Path("recordings").mkdir()
+    for path in "my_bag", "recordings/monday", "recordings/tuesday":
+        with writing(Path(path)) as bag:
+            bag.tf("base_link", "laser", 0, 0, 0, topic="/tf_static")
+            for x, y, yaw in bag.along([(x, x / 8, 2 * x) for x in np.arange(-1, 4, 0.25)]):
+                bag.tf("map", "base_link", x, y, yaw)
+                bag.scan(room_ranges(x, y, yaw + 0.01 * np.arange(300)), 0.0, 0.01)
+    shutil.copy(next(Path("my_bag").glob("*.mcap")), "run.mcap")
+
+
+def shortened(words):
+    """The command with little work to do. The last of a repeated option counts."""
+    name = " ".join(words[: 2 if words[0] == "solver" else 1])
+    has_map = words[1:2] and words[1].endswith((".yaml", "/"))
+    area = "--area 60" if name in ("explore", "compare", "collect") and not has_map else ""
+    return [*words, *BRIEFLY.get(name, "").split(), *area.split(), "--overwrite"]
+
+
+def local_commands(page):
+    """The node and Ray need servers, and have tests of their own."""
+    return [words for words in commands(page) if not {"ros", "--ray"} & {*words}]
+
+
+@pages_with(local_commands)
+def test_commands_run_in_the_order_shown(page, cli, monkeypatch, tmp_path):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "minari"))
+    make_the_files_named()
+    for words in local_commands(page):
+        outcome = cli(*shortened(words))
+        assert outcome.code == 0, f"wayfield {shlex.join(words)}\n{outcome.err}"
 
 
 @pages_with(Path.exists)

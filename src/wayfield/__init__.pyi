@@ -25,16 +25,16 @@ from .simulation.simulator import Physics as Physics
 from .simulation.simulator import Simulator as Simulator
 
 __version__: str
-from .exploration.adaptation import Adaptation as Adaptation
 from .exploration.decision import Candidate as Candidate
 from .exploration.decision import Decision as Decision
 from .exploration.explorer import Explorer as Explorer
 from .exploration.journal import Journal as Journal
-from .exploration.learned_value import LearnedValue as LearnedValue
-from .exploration.reward import Reward as Reward
 from .exploration.sensors import Camera as Camera
 from .exploration.settings import Timeouts as Timeouts
 from .exploration.situation import Situation as Situation
 from .exploration.snapshot import Snapshot as Snapshot
 from .exploration.strategy import Proposal as Proposal
+from .exploration.value.adaptation import Adaptation as Adaptation
+from .exploration.value.learned_value import LearnedValue as LearnedValue
+from .exploration.value.reward import Reward as Reward
 from .exploration.zones import Zones as Zones

@@ -8,10 +8,10 @@ from wayfield.evaluation.controls import control_values, cross_fitted_values
 from wayfield.evaluation.regret import Brancher, Fork, regret
 from wayfield.evaluation.tracks import Track, adapt_along, marks
 from wayfield.evaluation.value_metrics import accuracy, nrmse, r2
-from wayfield.exploration.adaptation import Adaptation, AdaptiveHeads
-from wayfield.exploration.learned_value import value_unit
-from wayfield.exploration.reward import Reward
 from wayfield.exploration.strategies.registry import STRATEGIES
+from wayfield.exploration.value.adaptation import Adaptation, AdaptiveHeads
+from wayfield.exploration.value.learned_value import value_unit
+from wayfield.exploration.value.reward import Reward
 from wayfield.jobs.trial import Driver
 
 

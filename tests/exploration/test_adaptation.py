@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from wayfield.errors import SettingError
-from wayfield.exploration.adaptation import Adaptation, AdaptiveHeads, Transition
+from wayfield.exploration.value.adaptation import Adaptation, AdaptiveHeads, Transition
 
 STATES = np.eye(4)
 REWARDS = np.array([1.0, 0.0, 2.0, 0.5])

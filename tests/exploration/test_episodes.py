@@ -15,7 +15,7 @@ from wayfield.exploration.episode_file import (
     save_episode,
 )
 from wayfield.exploration.recorder import Recorder
-from wayfield.exploration.reward import Reward
+from wayfield.exploration.value.reward import Reward
 
 STORED = Path(__file__).parent / "stored"
 

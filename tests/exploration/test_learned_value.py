@@ -6,8 +6,8 @@ from value_runs import episodes, trained
 
 from wayfield.errors import FileError
 from wayfield.evaluation.tracks import Track, adapt_along, marks, moments_at
-from wayfield.exploration.adaptation import Adaptation, AdaptiveHeads
-from wayfield.exploration.learned_value import LearnedValue
+from wayfield.exploration.value.adaptation import Adaptation, AdaptiveHeads
+from wayfield.exploration.value.learned_value import LearnedValue
 from wayfield.mapping.survey import OPEN, WALL
 from wayfield.models.value import ValueModel, load_value_file
 

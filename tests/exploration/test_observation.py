@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from value_runs import TINY, trial
 
-from wayfield.exploration.observation import (
+from wayfield.exploration.recorder import Recorder
+from wayfield.exploration.sensors import Robot
+from wayfield.exploration.value.observation import (
     CONTEXT_SIZE,
     FIELD_COUNT,
     observe,
     recent_gains_per_m,
 )
-from wayfield.exploration.recorder import Recorder
-from wayfield.exploration.sensors import Robot
 from wayfield.maps.grid import Grid
 from wayfield.models.value import Architecture
 

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from scipy.sparse import csgraph
 
 import wayfield as wf
-from wayfield.exploration.lookahead import Lookahead, Sensed, sights_of
 from wayfield.exploration.roadmap import build_roadmap
-from wayfield.exploration.tours import stops_worth_visiting, tour_lengths
-from wayfield.exploration.views import Hidden, look
+from wayfield.exploration.strategies.lookahead import Lookahead, Sensed, sights_of
+from wayfield.exploration.strategies.tours import stops_worth_visiting, tour_lengths
+from wayfield.exploration.strategies.views import Hidden, look
 from wayfield.planning.travel import travel_cells
 
 CENTRE = np.array([[60, 60]])

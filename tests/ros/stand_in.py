@@ -27,7 +27,7 @@ from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 
 from wayfield.exploration.sensors import Robot
-from wayfield.exploration.terrain import Terrain
+from wayfield.exploration.steering.terrain import Terrain
 from wayfield.logs.messages import yaw_of
 from wayfield.maps.boxes import box_around
 from wayfield.maps.grid import Grid

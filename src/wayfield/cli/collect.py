@@ -2,16 +2,21 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from wayfield.cli import run_options as run
-from wayfield.cli.options import AsJson, Overwrite, Seed
+from wayfield.cli.options import AsJson, Overwrite, Seed, gathered
 from wayfield.cli.output import progress_display, show
 
+if TYPE_CHECKING:
+    from wayfield.jobs.trial import Setup
 
+
+@gathered("setup", run.run_options)
 def collect(
+    setup: "Setup",
     output: Annotated[Path, Option("--output", "-o", help="The folder for the episodes.")],
     maps: Annotated[
         list[Path] | None, Argument(help="Maps or folders of them; without any, generated worlds.")
@@ -20,20 +25,12 @@ def collect(
     strategy: run.StrategyName = "mixture",
     model: run.Model = None,
     adapt: run.Adapt = True,
-    budget: run.Budget = None,
-    max_distance: run.MaxDistance = None,
     vary: Annotated[
         bool, Option("--vary", help="Draw the lidar, radius and camera anew for each episode.")
     ] = False,
     kind: run.Kinds = None,
     area: run.Area = None,
     resolution: run.Resolution = None,
-    robot_radius: run.RobotRadius = None,
-    lidar_range: run.LidarRange = 10.0,
-    lidar_fov: run.LidarFov = 360.0,
-    camera: run.HasCamera = False,
-    turn_cost: run.TurnCost = None,
-    noise: run.Noise = 0.0,
     workers: run.Workers = None,
     ray: run.RayAddress = None,
     seed: Seed = 0,
@@ -47,8 +44,6 @@ def collect(
     from wayfield.jobs import collect as job
     from wayfield.jobs.trial import Driver
 
-    limits = {"budget_m": budget, "max_distance_m": max_distance}
-    setup = run.make_setup(robot_radius, lidar_range, lidar_fov, turn_cost, noise, camera, **limits)
     with progress_display() as progress:
         collection = job.collect(
             output,

@@ -2,19 +2,24 @@
 
 import logging
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from wayfield.cli import run_options as run
-from wayfield.cli.options import AsJson, Overwrite, Seed
+from wayfield.cli.options import AsJson, Overwrite, Seed, gathered
 from wayfield.cli.output import progress_display, show
 from wayfield.files import unused_path
+
+if TYPE_CHECKING:
+    from wayfield.jobs.trial import Setup
 
 _logger = logging.getLogger(__name__)
 
 
+@gathered("setup", run.robot_options)
 def compare(
+    setup: "Setup",
     maps: Annotated[
         list[Path] | None, Argument(help="Maps or folders of them; without any, generated worlds.")
     ] = None,
@@ -48,11 +53,6 @@ def compare(
     kind: run.Kinds = None,
     area: run.Area = None,
     resolution: run.Resolution = None,
-    robot_radius: run.RobotRadius = None,
-    lidar_range: run.LidarRange = 10.0,
-    lidar_fov: run.LidarFov = 360.0,
-    turn_cost: run.TurnCost = None,
-    noise: run.Noise = 0.0,
     workers: run.Workers = None,
     ray: run.RayAddress = None,
     seed: Seed = 0,
@@ -76,7 +76,7 @@ def compare(
                 {name: Driver.of(name, model, adapt) for name in strategy},
                 protocols=protocol,
                 starts=starts,
-                setup=run.make_setup(robot_radius, lidar_range, lidar_fov, turn_cost, noise),
+                setup=setup,
                 seed=seed,
                 folder=folder,
                 workers=workers,

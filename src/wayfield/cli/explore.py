@@ -2,19 +2,24 @@
 
 import math
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from wayfield.cli import run_options as run
-from wayfield.cli.options import AsJson, Overwrite, Seed
+from wayfield.cli.options import AsJson, Overwrite, Seed, gathered
 from wayfield.cli.output import progress_display, show
 from wayfield.errors import SettingError
+
+if TYPE_CHECKING:
+    from wayfield.jobs.trial import Setup
 
 _USUAL_AREA_M2 = 1000.0
 
 
+@gathered("setup", run.run_options)
 def explore(
+    setup: "Setup",
     map_file: Annotated[
         Path | None,
         Argument(
@@ -28,8 +33,6 @@ def explore(
     strategy: run.StrategyName = "learned",
     model: run.Model = None,
     adapt: run.Adapt = True,
-    budget: run.Budget = None,
-    max_distance: run.MaxDistance = None,
     start: Annotated[
         tuple[float, float] | None,
         Option(metavar="X Y", help="By default drawn from the largest drivable region."),
@@ -41,12 +44,6 @@ def explore(
     kind: run.Kind = None,
     area: run.Area = None,
     resolution: run.Resolution = None,
-    robot_radius: run.RobotRadius = None,
-    lidar_range: run.LidarRange = 10.0,
-    lidar_fov: run.LidarFov = 360.0,
-    camera: run.HasCamera = False,
-    turn_cost: run.TurnCost = None,
-    noise: run.Noise = 0.0,
     seed: Seed = 0,
     overwrite: Overwrite = False,
     as_json: AsJson = False,
@@ -68,8 +65,6 @@ def explore(
     else:
         area = _USUAL_AREA_M2 if area is None else area
         world = GeneratedWorld(kind or "office", seed, area, resolution)
-    limits = {"budget_m": budget, "max_distance_m": max_distance}
-    setup = run.make_setup(robot_radius, lidar_range, lidar_fov, turn_cost, noise, camera, **limits)
     pose = (*start, math.radians(heading)) if start and heading is not None else start
     trial = Trial(world, setup, Driver.of(strategy, model, adapt), seed, pose)
     with progress_display() as progress:

@@ -8,11 +8,10 @@ from typer import Option
 
 from wayfield.cli.options import AsJson, Overwrite, Seed, given
 from wayfield.cli.output import progress_display, show
+from wayfield.cli.run_options import KIND_HELP
 from wayfield.cli.solver import FAMILY_HELP, SIZE_HELP, shape_of
 from wayfield.errors import SettingError
 from wayfield.files import unused_path
-
-_KIND_HELP = "office, corridor, room, mine, cave or dungeon. Repeat for several."
 
 
 def _world(text: str, default: str) -> Any:
@@ -32,7 +31,7 @@ def generate(
         int | None,
         Option(min=1, help="Maps in all.", show_default="one of each kind; 3000 in a data set"),
     ] = None,
-    kind: Annotated[list[str] | None, _world(_KIND_HELP, "office")] = None,
+    kind: Annotated[list[str] | None, _world(f"{KIND_HELP} May be repeated.", "office")] = None,
     area: Annotated[float | None, _world("Free area in m2.", "200 to 5,000")] = None,
     resolution: Annotated[float | None, _world("A cell's side in metres.", "0.2")] = None,
     family: Annotated[list[str] | None, _data(FAMILY_HELP, "all")] = None,

@@ -1,10 +1,13 @@
 """Options of the commands that run the simulator."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
+
+from wayfield.cli.options import gathered
 
 if TYPE_CHECKING:
     from wayfield.jobs.trial import Setup
@@ -16,6 +19,7 @@ STRATEGY_HELP = (
     "tour, camera-gain, mixture, ceiling (knows the map), or your own as file.py:Name or "
     "module:Name."
 )
+KIND_HELP = "office, institute, corridor, room, mine, cave or dungeon."
 
 StrategyName = Annotated[
     str, Option("--strategy", "-s", help=STRATEGY_HELP, rich_help_panel=STRATEGY)
@@ -63,18 +67,11 @@ Noise = Annotated[
 ]
 Kinds = Annotated[
     list[str] | None,
-    Option(
-        "--kind",
-        help="Generated worlds: office, corridor, room, mine, cave or dungeon. May be repeated.",
-        rich_help_panel=WORLD,
-    ),
+    Option("--kind", help=f"{KIND_HELP} May be repeated.", rich_help_panel=WORLD),
 ]
 Kind = Annotated[
     str | None,
-    Option(
-        help="The generated world: office (the default), corridor, room, mine, cave or dungeon.",
-        rich_help_panel=WORLD,
-    ),
+    Option(help=KIND_HELP, show_default="office", rich_help_panel=WORLD),
 ]
 Area = Annotated[
     float | None,
@@ -98,18 +95,30 @@ RayAddress = Annotated[
 ]
 
 
-def make_setup(
-    robot_radius: float | None,
-    lidar_range: float,
-    lidar_fov_deg: float,
-    turn_cost: float | None,
-    noise: float,
-    camera: bool = False,
-    **limits: Any,
+def robot_options(
+    robot_radius: RobotRadius = None,
+    lidar_range: LidarRange = 10.0,
+    lidar_fov: LidarFov = 360.0,
+    turn_cost: TurnCost = None,
+    noise: Noise = 0.0,
 ) -> "Setup":
-    """The robot options as one value."""
-    from wayfield.exploration.sensors import Camera, Lidar
+    """The robot, as one value."""
+    from wayfield.exploration.sensors import Lidar
     from wayfield.jobs.trial import Setup
 
-    lidar = Lidar(lidar_range, math.radians(lidar_fov_deg))
-    return Setup(robot_radius, lidar, Camera() if camera else None, turn_cost, noise, **limits)
+    return Setup(robot_radius, Lidar(lidar_range, math.radians(lidar_fov)), None, turn_cost, noise)
+
+
+@gathered("robot", robot_options)
+def run_options(
+    robot: "Setup",
+    budget: Budget = None,
+    max_distance: MaxDistance = None,
+    camera: HasCamera = False,
+) -> "Setup":
+    """The robot, and what a protocol of `compare` would otherwise decide."""
+    from wayfield.exploration.sensors import Camera
+
+    return replace(
+        robot, camera=Camera() if camera else None, budget_m=budget, max_distance_m=max_distance
+    )

@@ -9,7 +9,7 @@ import numpy as np
 from wayfield.evaluation.tracks import Track, marks
 from wayfield.evaluation.value_metrics import Span, bootstrap, sums_by_world
 from wayfield.exploration.episode import Choice, Episode
-from wayfield.exploration.reward import Reward
+from wayfield.exploration.value.reward import Reward
 from wayfield.maps.grid import Cells, Floats, Mask
 
 LEAST_EFFECTIVE_SAMPLES = 30

@@ -8,9 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wayfield.errors import SettingError, require_choice
-from wayfield.exploration.adviser import Adviser
-from wayfield.exploration.chooser import Chooser
-from wayfield.exploration.course import OUTCOMES, Course
 from wayfield.exploration.decision import (
     CANCELLED,
     EXPLORING,
@@ -21,15 +18,18 @@ from wayfield.exploration.decision import (
     Halt,
 )
 from wayfield.exploration.episode import Episode
-from wayfield.exploration.estimator import Forecast, ValueEstimator
-from wayfield.exploration.map_reader import MapReader
-from wayfield.exploration.pilot import Pilot
 from wayfield.exploration.recorder import Objects, Recorder
 from wayfield.exploration.sensors import Camera, Lidar, Robot
 from wayfield.exploration.settings import Settings, Timeouts
 from wayfield.exploration.snapshot import Snapshot
+from wayfield.exploration.steering.adviser import Adviser
+from wayfield.exploration.steering.chooser import Chooser
+from wayfield.exploration.steering.course import OUTCOMES, Course
+from wayfield.exploration.steering.map_reader import MapReader
+from wayfield.exploration.steering.pilot import Pilot
+from wayfield.exploration.steering.watch import STALE_MAP, Watch
 from wayfield.exploration.strategy import Strategy
-from wayfield.exploration.watch import STALE_MAP, Watch
+from wayfield.exploration.value.estimator import Forecast, ValueEstimator
 from wayfield.exploration.zones import Zones
 from wayfield.files import PathLike
 from wayfield.maps.grid import Grid, Pose, as_pose

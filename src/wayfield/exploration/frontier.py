@@ -4,11 +4,10 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from wayfield.compiled import kernel
 from wayfield.mapping.survey import CELL_M, OPEN, WALL, States, Survey
-from wayfield.maps.grid import Cells, Floats, Mask
+from wayfield.maps.grid import Cells, Floats, Ids, Mask
 
 GOAL_TOLERANCE_M = 0.3
 """A navigation stack may call a goal this near reached, without moving."""
@@ -79,8 +78,8 @@ def _spread_standpoints(
     roomy: Mask,
     width: int,
     peek_cells: int,
-    standpoint_of: NDArray[np.int32],
-    queue: NDArray[np.int32],
+    standpoint_of: Ids,
+    queue: Ids,
 ) -> None:
     """Flood from reachable cells: all the way where there is room, then a little way further."""
     end = 0
@@ -112,8 +111,8 @@ def _find_edge(
     travel_m: Floats,
     ignored: Mask,
     width: int,
-    standpoint_of: NDArray[np.int32],
-    found: NDArray[np.int32],
+    standpoint_of: Ids,
+    found: Ids,
 ) -> int:
     """List the frontier's cells, and give each the nearest standpoint of its open neighbours."""
     count = 0
@@ -133,7 +132,7 @@ def _find_edge(
 
 @kernel
 def _group(
-    index_at: NDArray[np.int32],
+    index_at: Ids,
     cells_rc: Cells,
     reach_cells: float,
     pieces: Cells,

@@ -4,13 +4,10 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from wayfield.compiled import inlined, kernel
 from wayfield.mapping.survey import CELL_M
-from wayfield.maps.grid import Cells, Floats, Mask
-
-Indices = NDArray[np.int32]
+from wayfield.maps.grid import Cells, Floats, Ids, Mask
 
 BLOCK_CELLS = 5
 CUT_OFF_M = 10_000.0
@@ -30,15 +27,15 @@ class Roadmap:
         link_m: (N, 12) the length of each link.
     """
 
-    node_at: Indices
+    node_at: Ids
     cells_rc: Cells
-    links: Indices
+    links: Ids
     link_m: Floats
 
     def __len__(self) -> int:
         return len(self.cells_rc)
 
-    def tree(self, root: int, within_m: float = math.inf) -> tuple[Floats, Indices]:
+    def tree(self, root: int, within_m: float = math.inf) -> tuple[Floats, Ids]:
         """Shortest paths from a node: each node's distance [m], or inf, and its parent, or -1."""
         distance_m = np.full(len(self), np.inf)
         parents = np.full(len(self), -1, np.int32)
@@ -50,11 +47,11 @@ class Roadmap:
         )
         return distance_m, parents
 
-    def nodes_of(self, cells_rc: Cells) -> Indices:
+    def nodes_of(self, cells_rc: Cells) -> Ids:
         """The node of each cell (K, 2)."""
         return self.node_at[cells_rc[:, 0], cells_rc[:, 1]]
 
-    def distances_m(self, nodes: Indices) -> Floats:
+    def distances_m(self, nodes: Ids) -> Floats:
         """The lengths (K, N) from the given nodes to all nodes; long but finite where cut off."""
         rows = np.array([self.tree(node)[0] for node in nodes]).reshape(len(nodes), len(self))
         return np.asarray(np.minimum(rows, CUT_OFF_M))
@@ -83,7 +80,7 @@ def _parted(travel_m: float, other_m: float) -> bool:
 
 @kernel
 def _place_nodes(
-    passable: Mask, travel_m: Floats, node_at: Indices, cells_rc: Cells, stack: Cells
+    passable: Mask, travel_m: Floats, node_at: Ids, cells_rc: Cells, stack: Cells
 ) -> int:
     count = 0
     for row in range(passable.shape[0]):
@@ -114,7 +111,7 @@ def _place_nodes(
 
 @kernel
 def _link_nodes(
-    node_at: Indices, travel_m: Floats, cells_rc: Cells, links: Indices, link_m: Floats
+    node_at: Ids, travel_m: Floats, cells_rc: Cells, links: Ids, link_m: Floats
 ) -> None:
     for row in range(1, node_at.shape[0] - 1):
         for column in range(1, node_at.shape[1] - 1):
@@ -143,13 +140,13 @@ def _link_nodes(
 
 @kernel
 def _grow_tree(
-    links: Indices,
+    links: Ids,
     link_m: Floats,
     root: int,
     within_m: float,
     distance_m: Floats,
-    parents: Indices,
-    queue: Indices,
+    parents: Ids,
+    queue: Ids,
     queued: Mask,
 ) -> None:
     """Correct labels first in, first out: links are so alike that few nodes are visited twice."""

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from wayfield.exploration.episode import Moment
-from wayfield.exploration.estimator import ValueEstimator
 from wayfield.exploration.frontier import Frontier, find_frontier, group_cells
 from wayfield.exploration.roadmap import BLOCK_CELLS, Roadmap, build_roadmap
 from wayfield.exploration.sensors import Robot
+from wayfield.exploration.value.estimator import ValueEstimator
 from wayfield.mapping.survey import CELL_M, Survey
 from wayfield.maps.grid import Cells, Floats, Mask, Pose
 

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 
 from wayfield.errors import SettingError, require_number
-from wayfield.exploration.adviser import Adviser
-from wayfield.exploration.chooser import Chooser
 from wayfield.exploration.decision import EXPLORING, Decision
 from wayfield.exploration.episode import Moment
 from wayfield.exploration.episode_file import Arrays, reading_arrays, write_arrays
-from wayfield.exploration.estimator import ValueEstimator
-from wayfield.exploration.memory import Failure
 from wayfield.exploration.sensors import Robot, thumbnail
 from wayfield.exploration.settings import Settings
+from wayfield.exploration.steering.adviser import Adviser
+from wayfield.exploration.steering.chooser import Chooser
+from wayfield.exploration.steering.memory import Failure
 from wayfield.exploration.strategy import Strategy
+from wayfield.exploration.value.estimator import ValueEstimator
 from wayfield.exploration.zones import Zones
 from wayfield.files import PathLike, to_json
 from wayfield.mapping.survey import Layer, Survey

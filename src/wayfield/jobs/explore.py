@@ -19,7 +19,7 @@ from wayfield.exploration.decision import Decision
 from wayfield.exploration.episode import Episode
 from wayfield.exploration.episode_file import SUFFIX, save_episode
 from wayfield.exploration.explorer import Explorer
-from wayfield.exploration.reward import Reward
+from wayfield.exploration.value.reward import Reward
 from wayfield.files import PathLike, refuse_existing, to_json, unused_path, whole_folder
 from wayfield.jobs.trial import Trial
 from wayfield.maps.io import save_map

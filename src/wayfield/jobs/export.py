@@ -18,7 +18,7 @@ from wayfield.exploration.episode_file import (
     find_episodes,
     load_episode,
 )
-from wayfield.exploration.reward import Reward
+from wayfield.exploration.value.reward import Reward
 from wayfield.files import PathLike, whole_folder
 from wayfield.progress import Progress, silent
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from wayfield.errors import require_number
 from wayfield.exploration.episode_file import SUFFIX, save_episode
-from wayfield.exploration.reward import GAIN_NAMES, Reward
+from wayfield.exploration.value.reward import GAIN_NAMES, Reward
 from wayfield.files import PathLike, refuse_existing
 from wayfield.jobs.log_batch import Batch, Outcome, for_each_log
 from wayfield.logs.recording import LogOptions

@@ -11,7 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 from wayfield.errors import SettingError, require_number
 
 Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
 Cells = NDArray[np.int64]
+Ids = NDArray[np.int32]
 Mask = NDArray[np.bool_]
 Point = tuple[float, float]
 Pose = tuple[float, float, float]

@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 
 from wayfield.errors import FileError, SettingError, require_choice, require_number
 from wayfield.files import PathLike, reading
+from wayfield.maps.grid import Singles
 from wayfield.models.archive import SHIPPED_FOLDER, ModelFile, load_model
 from wayfield.models.session import Session
-
-Singles = NDArray[np.float32]
 
 KIND = "value"
 GRAPH = "forecast"

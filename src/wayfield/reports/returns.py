@@ -5,7 +5,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from wayfield.exploration.episode import Episode
-from wayfield.exploration.reward import Reward
+from wayfield.exploration.value.reward import Reward
 from wayfield.reports.drawing import draw_grid, zoom_to
 
 

@@ -17,7 +17,7 @@ from wayfield.reports.run_picture import FILMED_COLOUR, ROBOT_COLOUR, VALUE_COLO
 from wayfield.simulation.run import Run
 from wayfield.simulation.simulator import Simulator
 
-Indices = NDArray[np.uint8]
+Paletted = NDArray[np.uint8]
 
 _MOST_FRAMES = 100
 _FONT = ImageFont.load_default(16)
@@ -44,7 +44,7 @@ _COLOURS = (
 @dataclass(frozen=True)
 class _Shot:
     step: int
-    shades: Indices
+    shades: Paletted
     plan_xy: Floats
     image: Pixels | None
 
@@ -100,7 +100,7 @@ class RunAnimation:
         points_rc = self._simulator.grid.rc_from_xy(points_xy) * self._pixels_per_cell
         return [(column, self._size[1] - row) for row, column in points_rc.tolist()]
 
-    def _map_view(self, shot: _Shot, trail: Indices, robot: tuple[float, float]) -> Image.Image:
+    def _map_view(self, shot: _Shot, trail: Paletted, robot: tuple[float, float]) -> Image.Image:
         shades = Image.fromarray(shot.shades).resize(self._size, Image.Resampling.NEAREST)
         view = Image.fromarray(np.maximum(np.asarray(shades), trail))  # The trail is on top.
         pen = ImageDraw.Draw(view)

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from wayfield.exploration.foresight import Guess, with_known
 from wayfield.exploration.situation import Situation
+from wayfield.exploration.strategies.foresight import Guess, with_known
 from wayfield.exploration.strategies.learned import Planner
-from wayfield.exploration.views import Singles
 from wayfield.mapping.survey import Survey
 from wayfield.maps.boxes import Box
-from wayfield.maps.grid import Grid
+from wayfield.maps.grid import Grid, Singles
 
 
 class Ceiling(Planner):

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from wayfield.errors import SettingError, require_choice, require_extra, require_number
 from wayfield.exploration.episode import Moment
 from wayfield.exploration.recorder import Recorder
-from wayfield.exploration.reward import Reward
 from wayfield.exploration.sensors import IMAGE_SHAPE, Pixels, Robot
-from wayfield.exploration.terrain import Terrain
+from wayfield.exploration.steering.terrain import Terrain
+from wayfield.exploration.value.reward import Reward
 from wayfield.mapping.survey import CELL_M, FILMED, OPEN, WALL
 from wayfield.maps.boxes import Box
 from wayfield.maps.grid import Floats, Grid, Pose, as_pose, wrap_angle

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wayfield.exploration.foresight import area_behind_m2
 from wayfield.exploration.roadmap import build_roadmap
 from wayfield.exploration.situation import Openings, Situation
+from wayfield.exploration.strategies.foresight import area_behind_m2
+from wayfield.exploration.strategies.tours import stops_worth_visiting, tour_lengths
 from wayfield.exploration.strategy import Proposal
-from wayfield.exploration.tours import stops_worth_visiting, tour_lengths
-from wayfield.exploration.views import Singles
-from wayfield.maps.grid import Cells, Floats
+from wayfield.maps.grid import Cells, Floats, Singles
 
 _SHORTLIST = 8
 _MOST_STOPS = 48

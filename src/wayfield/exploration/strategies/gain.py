@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from wayfield.exploration.situation import Situation, bearings_rad, turns_rad
+from wayfield.exploration.strategies.views import Hidden, look
 from wayfield.exploration.strategy import Proposal
-from wayfield.exploration.views import Hidden, look
 
 _NEAR_M = 8.0
 _LEAST_GAIN_M2 = 0.5

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from wayfield.exploration.foresight import Forecasts, Foresight
 from wayfield.exploration.situation import Situation
 from wayfield.exploration.strategies.finish import Finish
+from wayfield.exploration.strategies.foresight import Forecasts, Foresight
 from wayfield.exploration.strategies.soonest import Soonest
 from wayfield.exploration.strategy import Proposal
 

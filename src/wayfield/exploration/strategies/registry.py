@@ -4,15 +4,15 @@ import os
 from collections.abc import Callable
 
 from wayfield.errors import require_choice
-from wayfield.exploration.estimator import ValueEstimator
-from wayfield.exploration.foresight import Guess
 from wayfield.exploration.strategies.finish import Finish
+from wayfield.exploration.strategies.foresight import Guess
 from wayfield.exploration.strategies.gain import CameraGain, GainPerCost
 from wayfield.exploration.strategies.learned import Planner
 from wayfield.exploration.strategies.mixture import Mixture
 from wayfield.exploration.strategies.nearest import ExploreLite, Nearest
 from wayfield.exploration.strategies.routing import DistanceAdvantage, Tour
 from wayfield.exploration.strategy import ByAim, Strategy
+from wayfield.exploration.value.estimator import ValueEstimator
 from wayfield.files import PathLike
 
 STRATEGIES: dict[str, Callable[[], Strategy]] = {
@@ -50,6 +50,6 @@ def default_estimator(
         return model
     if model is None and not getattr(strategy, "uses_model", False):
         return None
-    from wayfield.exploration.learned_value import LearnedValue  # It loads onnxruntime.
+    from wayfield.exploration.value.learned_value import LearnedValue  # It loads onnxruntime.
 
     return LearnedValue(model, adapt=adapt)

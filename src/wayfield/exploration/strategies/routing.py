@@ -7,9 +7,9 @@ import numpy as np
 
 from wayfield.exploration.situation import Situation, bearings_rad
 from wayfield.exploration.strategies.nearest import Nearest
+from wayfield.exploration.strategies.tours import tour_lengths
+from wayfield.exploration.strategies.views import Hidden, Views, look
 from wayfield.exploration.strategy import Proposal
-from wayfield.exploration.tours import tour_lengths
-from wayfield.exploration.views import Hidden, Views, look
 from wayfield.mapping.survey import CELL_AREA_M2, CELL_M
 from wayfield.maps.grid import Cells, Floats
 

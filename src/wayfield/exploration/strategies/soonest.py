@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from wayfield.exploration.frontier import GOAL_TOLERANCE_M
-from wayfield.exploration.lookahead import Legs, Lookahead, Sensed, sights_of, spread_out
 from wayfield.exploration.situation import Situation
+from wayfield.exploration.strategies.lookahead import Legs, Lookahead, Sensed, sights_of, spread_out
+from wayfield.exploration.strategies.views import Hidden, look
 from wayfield.exploration.strategy import Proposal
-from wayfield.exploration.views import Hidden, Singles, look
 from wayfield.mapping.survey import CELL_M
-from wayfield.maps.grid import Floats
+from wayfield.maps.grid import Floats, Singles
 
 _LEAST_GAIN_M2 = 0.02
 _SHORTEST_HORIZON_M = 3.0

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from wayfield.exploration.episode_file import load_episode
-from wayfield.exploration.observation import Observation
+from wayfield.exploration.value.observation import Observation
 from wayfield.training.value.network import Inputs
 from wayfield.training.value.samples import MAX_LAYOUT_WEIGHT, Sample, Sampler, spaced_steps
 

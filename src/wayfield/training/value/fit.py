@@ -14,7 +14,7 @@ import torch
 from wayfield.errors import TrainingError
 from wayfield.evaluation.value_metrics import r2
 from wayfield.exploration.episode_file import load_episode
-from wayfield.exploration.reward import Reward
+from wayfield.exploration.value.reward import Reward
 from wayfield.mapping.survey import CELL_M
 from wayfield.models.archive import ModelFile
 from wayfield.models.value import KIND, ValueHeader

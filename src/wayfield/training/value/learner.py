@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from wayfield.errors import TrainingError, require_number
-from wayfield.exploration.observation import Observation
+from wayfield.exploration.value.observation import Observation
 from wayfield.maps.grid import Cells, Floats
 from wayfield.models.value import Architecture
 from wayfield.training.checkpoint import has_fast_bfloat16

@@ -8,11 +8,12 @@ import torch
 from torch import Tensor
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
-from wayfield.exploration.adaptation import Adaptation, Adapter, Transition
-from wayfield.exploration.learned_value import LearnedValue, NetworkForecast
-from wayfield.exploration.observation import Observation
+from wayfield.exploration.value.adaptation import Adaptation, Adapter, Transition
+from wayfield.exploration.value.learned_value import LearnedValue, NetworkForecast
+from wayfield.exploration.value.observation import Observation
+from wayfield.maps.grid import Singles
 from wayfield.models.archive import ModelFile
-from wayfield.models.value import GRAPH, Singles
+from wayfield.models.value import GRAPH
 from wayfield.training.checkpoint import restore, to_arrays
 from wayfield.training.value.batches import inputs_of
 from wayfield.training.value.network import Forecaster, ValueNetwork, export_graph

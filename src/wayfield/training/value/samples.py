@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wayfield.exploration.episode import Episode
-from wayfield.exploration.learned_value import value_unit
-from wayfield.exploration.observation import Observation, observe
-from wayfield.exploration.reward import Reward
+from wayfield.exploration.value.learned_value import value_unit
+from wayfield.exploration.value.observation import Observation, observe
+from wayfield.exploration.value.reward import Reward
 from wayfield.mapping.survey import CELL_M, OPEN, WALL, States, Survey
-from wayfield.maps.grid import Cells, Floats, Mask
-from wayfield.models.value import Architecture, Singles
+from wayfield.maps.grid import Cells, Floats, Mask, Singles
+from wayfield.models.value import Architecture
 from wayfield.planning.travel import travel_cells
 
 GOALS = 7

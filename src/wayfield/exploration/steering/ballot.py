@@ -7,8 +7,8 @@ import numpy as np
 
 from wayfield.exploration.decision import Candidate
 from wayfield.exploration.episode import Choice
+from wayfield.exploration.steering.terrain import Terrain
 from wayfield.exploration.strategy import Proposal
-from wayfield.exploration.terrain import Terrain
 from wayfield.maps.grid import Floats, Mask, Pose, wrap_angle
 
 UNREACHABLE = "unreachable: no way there fits the robot"

@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from wayfield.exploration.adviser import Adviser
-from wayfield.exploration.ballot import UNCLEARED, UNREACHABLE, Ballot
 from wayfield.exploration.decision import BLOCKED, BUDGET, Halt
 from wayfield.exploration.episode import FINISHED, Moment
 from wayfield.exploration.frontier import group_cells
-from wayfield.exploration.memory import MOST_TRIES, Failure, Memory
 from wayfield.exploration.settings import Settings
 from wayfield.exploration.situation import Situation
+from wayfield.exploration.steering.adviser import Adviser
+from wayfield.exploration.steering.ballot import UNCLEARED, UNREACHABLE, Ballot
+from wayfield.exploration.steering.memory import MOST_TRIES, Failure, Memory
+from wayfield.exploration.steering.terrain import Terrain
 from wayfield.exploration.strategies.nearest import Nearest
 from wayfield.exploration.strategy import Proposal
-from wayfield.exploration.terrain import Terrain
 from wayfield.exploration.zones import Zones
 from wayfield.mapping.survey import CELL_M, Survey
 from wayfield.maps.boxes import Box

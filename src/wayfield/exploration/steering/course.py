@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wayfield.exploration.frontier import GOAL_TOLERANCE_M
-from wayfield.exploration.watch import Watch
+from wayfield.exploration.steering.watch import Watch
 from wayfield.exploration.zones import Zones
 from wayfield.mapping.survey import OPEN, WALL, Survey
 from wayfield.maps.grid import Floats, Point, Pose, wrap_angle

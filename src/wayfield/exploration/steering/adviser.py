@@ -8,11 +8,11 @@ from contextlib import contextmanager
 import numpy as np
 
 from wayfield.exploration.episode import Moment
-from wayfield.exploration.estimator import Forecast, ValueEstimator
 from wayfield.exploration.settings import Settings
 from wayfield.exploration.situation import Situation
 from wayfield.exploration.strategies.registry import default_estimator, make_strategy
 from wayfield.exploration.strategy import Proposal, Strategy
+from wayfield.exploration.value.estimator import Forecast, ValueEstimator
 from wayfield.files import PathLike
 from wayfield.maps.grid import Floats
 

@@ -9,9 +9,7 @@ from numpy.typing import NDArray
 
 from wayfield.compiled import kernel
 from wayfield.mapping.survey import CELL_AREA_M2, CELL_M, Survey
-from wayfield.maps.grid import Cells, Floats, Mask
-
-Singles = NDArray[np.float32]
+from wayfield.maps.grid import Cells, Floats, Ids, Mask, Singles
 
 PATCH_CELLS = 3
 RAYS = 96
@@ -56,7 +54,7 @@ class Views:
     """
 
     starts: Cells
-    patches: NDArray[np.int32]
+    patches: Ids
     area_m2: Singles
     rays: NDArray[np.uint8]
     patch_count: int
@@ -107,7 +105,7 @@ def look(hidden: Hidden, cells_rc: Cells, range_m: float) -> Views:
 
 
 @functools.lru_cache(maxsize=4)
-def _patches(height: int, width: int) -> NDArray[np.int32]:
+def _patches(height: int, width: int) -> Ids:
     rows, columns = np.indices((height, width), np.int32) // PATCH_CELLS
     return np.asarray(rows * (columns.max() + 1) + columns).ravel()
 
@@ -127,13 +125,13 @@ def _fan(range_cells: int) -> tuple[Cells, Singles]:
 def _look(
     clarity: Singles,
     worth: Singles,
-    patch_at: NDArray[np.int32],
+    patch_at: Ids,
     cells: Cells,
     steps: Cells,
     step_m2: Singles,
     entry_of: Cells,
     starts: Cells,
-    patches: NDArray[np.int32],
+    patches: Ids,
     area_m2: Singles,
     rays: NDArray[np.uint8],
 ) -> None:

@@ -3,16 +3,14 @@
 from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from wayfield.compiled import kernel
 from wayfield.errors import SettingError
-from wayfield.exploration.estimator import Forecast
 from wayfield.exploration.situation import Openings, Situation
-from wayfield.exploration.views import Singles
+from wayfield.exploration.value.estimator import Forecast
 from wayfield.mapping.survey import CELL_AREA_M2, CELL_M, Layer, Survey
 from wayfield.maps.boxes import Box
-from wayfield.maps.grid import Floats, Mask
+from wayfield.maps.grid import Floats, Ids, Mask, Singles
 
 PRIOR_OPEN_CHANCE = 0.9
 _MARGIN_CELLS = 12
@@ -111,7 +109,7 @@ def _share_out(
     pending: Singles,
     width: int,
     depth_cells: int,
-    queue: NDArray[np.int32],
+    queue: Ids,
     end: int,
     likely: Singles,
     cells: Floats,

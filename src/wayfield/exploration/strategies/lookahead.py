@@ -10,9 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wayfield.compiled import inlined, kernel
-from wayfield.exploration.roadmap import Indices, Roadmap
-from wayfield.exploration.views import RAY_BEARINGS_RAD, RAYS, Singles, Views, in_field_of_view
-from wayfield.maps.grid import Cells, Floats, Mask
+from wayfield.exploration.roadmap import Roadmap
+from wayfield.exploration.strategies.views import (
+    RAY_BEARINGS_RAD,
+    RAYS,
+    Views,
+    in_field_of_view,
+)
+from wayfield.maps.grid import Cells, Floats, Ids, Mask, Singles
 
 
 class Sights(NamedTuple):
@@ -25,7 +30,7 @@ class Sights(NamedTuple):
     """
 
     starts: Cells
-    patches: NDArray[np.int32]
+    patches: Ids
     reward: Singles
     rays: NDArray[np.uint8]
     in_view: Mask
@@ -63,7 +68,7 @@ class Legs:
     """The shortest way to every node from the end of a plan. Arrays (N,) include the plan."""
 
     plan: Plan
-    parents: Indices
+    parents: Ids
     heading_rad: Floats
     cost_m: Floats
     gain: Floats
@@ -163,11 +168,11 @@ def _bearing_index(heading_rad: float, count: int) -> int:
 @kernel
 def _walk_tree(
     root: int,
-    parents: Indices,
+    parents: Ids,
     distance_m: Floats,
     cells_rc: Cells,
     starts: Cells,
-    patches: NDArray[np.int32],
+    patches: Ids,
     reward: Singles,
     rays: NDArray[np.uint8],
     in_view: Mask,
@@ -177,7 +182,7 @@ def _walk_tree(
     heading_rad: Floats,
     cost_m: Floats,
     gain: Floats,
-    scratch: Indices,
+    scratch: Ids,
     undo: Floats,
 ) -> None:
     """Depth first: mark what a node sees on the way down, and unmark it on the way back up."""
@@ -219,10 +224,10 @@ def _walk_tree(
 @kernel
 def _take_leg(
     node: int,
-    parents: Indices,
+    parents: Ids,
     heading_rad: Floats,
     starts: Cells,
-    patches: NDArray[np.int32],
+    patches: Ids,
     reward: Singles,
     rays: NDArray[np.uint8],
     in_view: Mask,

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wayfield.exploration.episode import Moment
-from wayfield.exploration.reward import Reward
+from wayfield.exploration.value.reward import Reward
 from wayfield.maps.boxes import Box
 from wayfield.maps.grid import Cells
 

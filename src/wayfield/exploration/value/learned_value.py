@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wayfield.exploration.adaptation import Adaptation, Adapter, AdaptiveHeads, Transition
 from wayfield.exploration.episode import Episode, Moment
-from wayfield.exploration.observation import Observation, observe
-from wayfield.exploration.reward import Reward
+from wayfield.exploration.value.adaptation import Adaptation, Adapter, AdaptiveHeads, Transition
+from wayfield.exploration.value.observation import Observation, observe
+from wayfield.exploration.value.reward import Reward
 from wayfield.files import PathLike
 from wayfield.maps.boxes import Box
-from wayfield.maps.grid import Cells, Floats, Pose
+from wayfield.maps.grid import Cells, Floats, Pose, Singles
 from wayfield.models.archive import ModelFile, save_model
-from wayfield.models.value import HEADS, Singles, ValueModel
+from wayfield.models.value import HEADS, ValueModel
 
 _TYPICAL_GAINS_PER_M = (2.0, 3.0, 0.05)
 

@@ -12,8 +12,8 @@ from wayfield.exploration.episode import Moment
 from wayfield.exploration.sensors import IMAGE_SHAPE, Pixels, Robot
 from wayfield.mapping.survey import CELL_AREA_M2, CELL_M, FILMED, OPEN, WALL, States
 from wayfield.maps.boxes import Box
-from wayfield.maps.grid import Cells, Floats
-from wayfield.models.value import Architecture, Singles
+from wayfield.maps.grid import Cells, Floats, Singles
+from wayfield.models.value import Architecture
 from wayfield.planning.travel import travel_cells
 
 FIELD_COUNT = 6

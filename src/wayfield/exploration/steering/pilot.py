@@ -4,16 +4,16 @@ import math
 
 import numpy as np
 
-from wayfield.exploration.chooser import Chooser
-from wayfield.exploration.course import FAILED, REACHED, STALLED, Course
 from wayfield.exploration.decision import BLOCKED, BUDGET, STRANDED, STUCK, Halt
 from wayfield.exploration.episode import FINISHED
-from wayfield.exploration.memory import MOST_TRIES, Memory, faced_frontier
 from wayfield.exploration.recorder import Recorder
-from wayfield.exploration.setbacks import Setbacks
 from wayfield.exploration.situation import Situation
-from wayfield.exploration.terrain import Terrain, is_clear, length_m
-from wayfield.exploration.watch import Watch
+from wayfield.exploration.steering.chooser import Chooser
+from wayfield.exploration.steering.course import FAILED, REACHED, STALLED, Course
+from wayfield.exploration.steering.memory import MOST_TRIES, Memory, faced_frontier
+from wayfield.exploration.steering.setbacks import Setbacks
+from wayfield.exploration.steering.terrain import Terrain, is_clear, length_m
+from wayfield.exploration.steering.watch import Watch
 from wayfield.mapping.survey import CELL_M
 from wayfield.maps.grid import Floats, Grid, Pose, wrap_angle
 

@@ -1,0 +1,1 @@
+"""OPERE's value on the robot: the reward, what the network sees, and online adaptation."""
