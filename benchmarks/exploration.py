@@ -9,7 +9,6 @@ import argparse
 import os
 from collections import Counter
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -33,9 +32,8 @@ def real(folder):
     return load_worlds([Path(os.environ["WAYFIELD_DATA"]) / "worlds" / folder])
 
 
-def planner(value_weight_soonest, value_weight_finish):
-    soonest = Soonest(value_weight=value_weight_soonest)
-    return Planner(soonest=soonest, finish=Finish(value_weight=value_weight_finish))
+def without_value():
+    return Planner(soonest=Soonest(value_weight=0), finish=Finish(value_weight=0))
 
 
 def table(options, name, worlds, strategies, protocols, starts, setup=None):
@@ -73,22 +71,13 @@ def camera(options):
 
 
 def ablation(options):
-    """By default the value has no weight with a budget, and some without."""
-    with_value = partial(planner, 0.2, 0)
     drivers = {
         "unlearned": "unlearned",
-        "learned": "learned",
-        "with value": Driver(with_value, adapt=False),
-        "with value and TD": Driver(with_value),
-    }
-    table(options, "buildings", real("buildings"), drivers, ["budget"], 2)
-    drivers = {
-        "unlearned": "unlearned",
-        "no value": Driver(partial(planner, 0, 0), adapt=False),
+        "no value": Driver(without_value, adapt=False),
         "no TD": Driver.of("learned", adapt=False),
         "learned": "learned",
     }
-    table(options, "buildings", real("buildings"), drivers, ["finish"], 2)
+    table(options, "buildings", real("buildings"), drivers, ["budget", "finish"], 2)
 
 
 def elsewhere(options):
@@ -99,7 +88,7 @@ def elsewhere(options):
         "caves": (generated_worlds(["cave"], 20, 0, 800, purpose="test"), Setup(), 1),
         "lidar-4": (small, Setup(lidar=wf.Lidar(4)), 2),
         "lidar-20": (small, Setup(lidar=wf.Lidar(20)), 2),
-        "fine": (real("buildings_fine"), Setup(robot_radius_m=0.2), 1),
+        "fine": (real("buildings_fine"), Setup(robot_radius_m=0.2), 3),
     }
     for name, (worlds, setup, starts) in cases.items():
         table(options, name, worlds, ["nearest", "learned"], ["budget", "finish"], starts, setup)

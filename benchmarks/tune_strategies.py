@@ -1,4 +1,4 @@
-"""Tunes any strategy on generated offices, by one method for ours and for the rivals.
+"""Tunes any strategy on generated buildings, by one method for ours and for the rivals.
 
 One run differs from the next by more than most settings matter, so a grid of settings would cost
 too much. Instead every run draws all its settings at random, and one least-squares fit separates
@@ -28,6 +28,7 @@ from wayfield.jobs.worlds import GeneratedWorld, child_seed
 
 RESULTS = Path(__file__).parent / "results" / "tuning"
 AREAS_M2 = (400, 700, 1000, 1500, 2200)
+KINDS = ("institute", "institute", "institute", "office")
 RUNS_PER_WORLD = 6
 REVIEWS_M = (0.5, 2.0, math.inf)
 MIN_SIZES_M = (0.3, 0.7, 1.1, 2.0, 4.0)
@@ -72,7 +73,8 @@ SPACES: dict[str, tuple[Callable, Levels]] = {
             "horizon_m": (15, 30, 60),
             "fixed_m": (2, 6, 15),
             "depth": (1, 2, 4),
-            "value_weight": (0, 0.25, 0.6),
+            "optimism": (1, 2, 4),
+            "value_weight": (0, 0.2, 0.6),
             "lidar_weight": (0, 0.15, 0.5),
             "least_turn_cost_m": (0, 0.2, 0.6),
             "review_m": (0.5, 1, 2),
@@ -82,6 +84,7 @@ SPACES: dict[str, tuple[Callable, Levels]] = {
         lambda **settings: Planner(finish=Finish(**settings)),
         {
             "spare": (0.003, 0.006, 0.009),
+            "least_m2": (0.03, 0.15),
             "price_m_per_m2": (1, 3, 8),
             "tour_weight": (0.2, 0.5, 0.8),
             "remoteness_weight": (0.1, 0.4, 0.7),
@@ -93,7 +96,7 @@ SPACES: dict[str, tuple[Callable, Levels]] = {
 }
 
 
-def tune(label, make, levels, protocol, worlds, model=None, kinds=("office",), workers=1):
+def tune(label, make, levels, protocol, worlds, model=None, kinds=KINDS, workers=1):
     """Run what is missing, then print the effect of each level."""
     RESULTS.mkdir(parents=True, exist_ok=True)
     path = RESULTS / f"{label}-{protocol}.jsonl"
@@ -142,6 +145,7 @@ if __name__ == "__main__":
     parser.add_argument("protocol", choices=["budget", "finish", "camera"])
     parser.add_argument("--worlds", type=int, default=30)
     parser.add_argument("--model", type=Path)
+    parser.add_argument("--workers", type=int)
     options = parser.parse_args()
     tune(
         options.strategy,
@@ -149,5 +153,5 @@ if __name__ == "__main__":
         options.protocol,
         options.worlds,
         options.model,
-        workers=None,
+        workers=options.workers,
     )

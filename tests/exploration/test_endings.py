@@ -37,6 +37,14 @@ def test_a_first_map_too_small_to_move_in_gets_a_turn_and_is_never_complete():
     assert explorer.step(known_between(hall(20, 8), 2, 9), (5, 5, 0)).status == "exploring"
 
 
+def test_a_door_given_up_on_from_afar_gets_a_close_look_before_the_end():
+    # Two rooms lie off a narrow passage, which is drivable only once its far end has been seen.
+    world = wf.generate_world("institute", 90010, 500, 0.05)
+    simulator = wf.Simulator(world, wf.Robot(0.2), seed=10)
+    assert wf.simulate(simulator, wf.Explorer("nearest", 0.2)).ending == "complete"
+    assert simulator.coverage > 0.99
+
+
 @pytest.mark.parametrize("live", [False, True])
 def test_there_is_always_a_goal_a_short_wait_or_a_reason(live):
     drive = Drive(wf.generate_world("office", 1, 150, 0.1), None, live, map_period=1 + 4 * live)

@@ -57,6 +57,28 @@ def test_roadmap_lengths_match_dijkstra_and_come_near_the_solvers(seed):
     assert distance_m == pytest.approx(exact_m, rel=0.2, abs=2)
 
 
+def test_a_node_moves_to_the_first_cell_given_in_it():
+    _, _, roadmap = office(0)
+    cells_rc = np.argwhere(roadmap.node_at == 7)
+    moved_rc = roadmap.through(cells_rc[::-1]).cells_rc
+    assert moved_rc[7].tolist() == cells_rc[-1].tolist() != roadmap.cells_rc[7].tolist()
+    assert np.array_equal(np.delete(moved_rc, 7, 0), np.delete(roadmap.cells_rc, 7, 0))
+
+
+@pytest.mark.parametrize("missing", [0.0, 0.1])
+def test_speckle_is_the_area_that_a_fine_map_lacks_on_open_floor(missing):
+    class Probe:
+        def propose(self, situation):
+            self.speckle_m2 = situation.speckle_m2()
+            return wf.Proposal.of_nothing()
+
+    floor = -(np.random.default_rng(0).random((800, 800)) < missing).astype(np.int8)
+    floor[380:420, 380:420] = 0
+    grid, probe = wf.Grid(np.pad(floor, 4, constant_values=100), 0.05), Probe()
+    wf.Explorer(probe).step(grid, (20.0, 20.0, 0.0))
+    assert probe.speckle_m2 == pytest.approx(missing * 1600, rel=0.1)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_a_leg_gains_the_union_of_its_views(seed):
     free, _, roadmap = office(seed)

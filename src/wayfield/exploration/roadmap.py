@@ -1,7 +1,7 @@
 """A coarse graph of the survey, for looking ahead: one node for each connected part of a block."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -50,6 +50,13 @@ class Roadmap:
     def nodes_of(self, cells_rc: Cells) -> Ids:
         """The node of each cell (K, 2)."""
         return self.node_at[cells_rc[:, 0], cells_rc[:, 1]]
+
+    def through(self, cells_rc: Cells) -> "Roadmap":
+        """The same graph with nodes moved to cells (K, 2); of several in one node, the first."""
+        nodes, firsts = np.unique(self.nodes_of(cells_rc), return_index=True)
+        moved_rc = self.cells_rc.copy()
+        moved_rc[nodes] = cells_rc[firsts]
+        return replace(self, cells_rc=moved_rc)
 
     def distances_m(self, nodes: Ids) -> Floats:
         """The lengths (K, N) from the given nodes to all nodes; long but finite where cut off."""

@@ -10,8 +10,8 @@ from wayfield.exploration.frontier import Frontier, find_frontier, group_cells
 from wayfield.exploration.roadmap import BLOCK_CELLS, Roadmap, build_roadmap
 from wayfield.exploration.sensors import Robot
 from wayfield.exploration.value.estimator import ValueEstimator
-from wayfield.mapping.survey import CELL_M, Survey
-from wayfield.maps.grid import Cells, Floats, Mask, Pose
+from wayfield.mapping.survey import CELL_AREA_M2, CELL_M, Survey
+from wayfield.maps.grid import FREE, Cells, Floats, Grid, Mask, Pose
 
 _SAMPLE_EVERY_BLOCKS = 3
 
@@ -49,6 +49,7 @@ class Situation:
 
     Attributes:
         moment: The robot, its pose, the survey and the gains so far.
+        grid: The known part of the map, at its own resolution.
         travel_m: (H, W) the body's shortest path to each cell; inf where there is none.
         roomy: (H, W) where the walls known so far leave room for the body.
         ignored: (H, W) unknown cells not worth a look: a visit failed to reveal them.
@@ -61,6 +62,7 @@ class Situation:
     """
 
     moment: Moment
+    grid: Grid
     travel_m: Floats
     roomy: Mask
     ignored: Mask
@@ -92,16 +94,32 @@ class Situation:
         """A coarse graph of the reachable space, for lengths between one goal and another."""
         return build_roadmap(self.travel_m)
 
-    def viewpoints(self, near_m: float) -> Cells:
-        """The roadmap's nodes that are worth a look from, in rising order.
+    @cached_property
+    def standpoints_rc(self) -> Cells:
+        """(K, 2) the survey cells of the usual `openings`, the nearest first."""
+        return self.openings().cells_rc
+
+    def speckle_m2(self) -> float:
+        """The floor that a finer map lacks within open survey cells, as between far beams.
+
+        No frontier leads there. It is estimated at the middle of every fourth cell.
+        """
+        grid, survey = self.grid, self.survey
+        if grid.resolution > 0.99 * CELL_M:
+            return 0.0
+        cells_rc = grid.cell_of(survey.centre_of(2 * np.argwhere(survey.open[::2, ::2])))
+        held = grid.occupancy[tuple(cells_rc.clip(0, np.subtract(grid.shape, 1)).T)]
+        return 4 * CELL_AREA_M2 * int(np.count_nonzero(held < FREE))
+
+    def viewpoints(self, roadmap: Roadmap, near_m: float) -> Cells:
+        """A roadmap's nodes that are worth a look from, in rising order.
 
         They are all those within `near_m` of travel; and further off, those at the frontier and
         a sparse sample of the floor that a camera has yet to cover.
         """
-        roadmap = self.roadmap
         at_nodes = tuple(roadmap.cells_rc.T)
         wanted = self.travel_m[at_nodes] < near_m
-        wanted[roadmap.nodes_of(self.openings().cells_rc)] = True
+        wanted[roadmap.nodes_of(self.standpoints_rc)] = True
         if self.robot.camera:
             sampled = (roadmap.cells_rc // BLOCK_CELLS % _SAMPLE_EVERY_BLOCKS == 0).all(axis=1)
             wanted |= sampled & ~self.survey.filmed[at_nodes]

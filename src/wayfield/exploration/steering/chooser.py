@@ -23,10 +23,10 @@ from wayfield.exploration.zones import Zones
 from wayfield.mapping.survey import CELL_M, Survey
 from wayfield.maps.boxes import Box
 from wayfield.maps.grid import Cells, Floats, Grid, Mask, Pose
-from wayfield.maps.inflation import body_fits
 
 _BEYOND_BUDGET = "beyond the budget: there would be no way home"
 _WIDE_FRONTIER_M = 2.0
+_CLOSE_LOOK_M = 0.7
 _UNDER_WAY_M = 1.0
 
 
@@ -74,6 +74,7 @@ class Chooser:
         travel_m, roomy = terrain.on_survey(moment.survey)
         return Situation(
             moment=moment,
+            grid=terrain.grid,
             travel_m=travel_m,
             roomy=roomy,
             ignored=self._ignored(moment.survey),
@@ -138,11 +139,13 @@ class Chooser:
 
     def _ending(self, situation: Situation, home: Pose) -> Halt:
         survey, ballot = situation.survey, self.ballot
-        given_up = self.memory.ignored.on(survey) & survey.unknown
-        beside_open = ~body_fits(~survey.open, 1.0)[1:-1, 1:-1]
-        edge_rc = np.argwhere(given_up[1:-1, 1:-1] & beside_open) + 1
-        ballot.left_xy[UNCLEARED], sizes_m = _pieces(survey, edge_rc)
-        unreachable = len(ballot.left_xy[UNREACHABLE])
+        edge_rc, standpoints_rc = self.memory.given_up(situation)
+        ballot.left_xy[UNCLEARED], _ = _pieces(survey, edge_rc)
+        # What lies deep in a room whose door is too narrow is no fault of the mapper or the lidar.
+        gaps_m = CELL_M * np.hypot(*(edge_rc - standpoints_rc).T) - self.settings.robot.radius_m
+        _, sizes_m = _pieces(survey, edge_rc[gaps_m < _CLOSE_LOOK_M])
+        afar_xy, _ = _pieces(survey, edge_rc[gaps_m >= _CLOSE_LOOK_M])
+        unreachable = len(ballot.left_xy[UNREACHABLE]) + len(afar_xy)
         if _BEYOND_BUDGET in ballot.dropped.values():
             return Halt(BUDGET, "What is left of the budget is needed for the way home.")
         if ballot.dropped:

@@ -1,6 +1,7 @@
 """What the explorer remembers of its goals, so that it never tries the same thing for ever."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -95,6 +96,25 @@ class Memory:
             return False
         self.ignored, self._open_cells_when_given_up = Layer(np.bool_), math.inf
         return True
+
+    def reopen(self, situation: Situation) -> bool:
+        """Take back what was given up on from afar, if the robot can now get nearer than it did."""
+        survey = situation.survey
+        ignored, reach = self.ignored.on(survey), round(_PLAIN_SIGHT_M / CELL_M)
+        if not ignored.any():
+            return False
+        cells_rc, standpoints_rc = self.given_up(situation)
+        unvisited = body_fits(~np.pad(self.stood.on(survey), reach), reach)
+        untried = unvisited[tuple(standpoints_rc.T + reach)]
+        ignored[tuple(cells_rc[untried].T)] = False
+        return bool(untried.any())
+
+    def given_up(self, situation: Situation) -> tuple[Cells, Cells]:
+        """The frontier cells (N, 2) given up on that the robot could look at, and from where."""
+        ignored = self.ignored.on(situation.survey)
+        frontier = replace(situation, ignored=situation.ignored & ~ignored).frontier
+        wanted = ignored[tuple(frontier.cells_rc.T)]
+        return frontier.cells_rc[wanted], frontier.standpoints_rc[wanted]
 
     def _note_walls(self, survey: Survey) -> None:
         walls = self._walls.on(survey)

@@ -162,14 +162,19 @@ class Pilot:
     def _choose(self, situation: Situation, terrain: Terrain) -> Halt | None:
         chooser, home = self._chooser, self._watch.start
         ending = chooser.choose(situation, terrain, home, self._setbacks.is_circling)
-        is_doubtful = ending and self._gained > self._forgot_at_gain
-        if is_doubtful and chooser.memory.is_outdated(situation.survey):
-            chooser.memory, self._forgot_at_gain = Memory(), self._gained
-        elif not (
-            ending and ending.status == BLOCKED and chooser.memory.reconsider(situation.survey)
-        ):
-            return ending
-        return chooser.choose(chooser.refreshed(situation), terrain, home)
+        if ending and self._thinks_again(ending, situation):
+            return chooser.choose(chooser.refreshed(situation), terrain, home)
+        return ending
+
+    def _thinks_again(self, ending: Halt, situation: Situation) -> bool:
+        """Whether something that was given up on gets another chance before the run ends."""
+        memory = self._chooser.memory
+        if self._gained > self._forgot_at_gain and memory.is_outdated(situation.survey):
+            self._chooser.memory, self._forgot_at_gain = Memory(), self._gained
+            return True
+        if ending.status == BLOCKED:
+            return memory.reconsider(situation.survey)
+        return memory.reopen(situation)
 
     def _await_map(self, course: Course, situation: Situation, within_m: float) -> Halt | None:
         """A live map lags, so nothing is given up on by one that is older than the arrival."""

@@ -39,7 +39,7 @@ class Finish:
 
     spare: float = 0.006
     price_m_per_m2: float = 2.0
-    least_m2: float = 0.05
+    least_m2: float = 0.15
     reach_m: float = 3.0
     depth_m: float = 4.0
     hope: float = 0.95
@@ -64,7 +64,8 @@ class Finish:
         to_nodes_m = roadmap.distances_m(nodes)
         between_m = _between_m(to_nodes_m[:, nodes], openings.goals[stops, :2])
         floor_m2 = situation.moment.gains[:, 1].sum() + area_m2.sum()
-        spare_m2 = self.spare * floor_m2 - np.delete(area_m2, stops).clip(0, _SLIVER_M2).sum()
+        left_m2 = np.delete(area_m2, stops).clip(0, _SLIVER_M2).sum() + situation.speckle_m2()
+        spare_m2 = self.spare * floor_m2 - left_m2
         kept = self._thinned(between_m, openings.travel_m[stops], area_m2[stops], spare_m2)
         if not kept.size:
             return self._slivers(openings, area_m2)
@@ -85,7 +86,9 @@ class Finish:
         """Any of them may be a door that the model missed, so by default each gets a look."""
         if not self.thorough:
             return Proposal.of_nothing()
-        terms = {"area": np.log(area_m2 + _SLIVER_M2 / 2), "cost": -np.log(openings.travel_m + 1)}
+        terms = {"cost": -np.log(openings.travel_m + 1)}
+        if area_m2.max() >= _SLIVER_M2:  # Among mere slivers, size is no reason to go further.
+            terms["area"] = np.log(area_m2 + _SLIVER_M2 / 2)
         return Proposal(openings.goals, terms, openings.watched_xy)
 
     def _likely_stops(self, area_m2: Floats) -> Cells:

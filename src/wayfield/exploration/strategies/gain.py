@@ -50,7 +50,8 @@ class CameraGain:
         robot, survey = situation.robot, situation.survey
         if not robot.camera:
             return GainPerCost().propose(situation)
-        cells_rc = situation.roadmap.cells_rc[situation.viewpoints(_NEAR_M)]
+        roadmap = situation.roadmap
+        cells_rc = roadmap.cells_rc[situation.viewpoints(roadmap, _NEAR_M)]
         unmapped = Hidden.unmapped(survey, situation.ignored)
         unfilmed = Hidden(unmapped.clarity, unmapped.clarity * ~survey.filmed)
         views = look(unfilmed, cells_rc, robot.camera.range_m)

@@ -66,7 +66,7 @@ class Tour:
         edge_rc = situation.openings(min_size_m=self.min_size_m).edge_rc
         edge = np.zeros(survey.states.shape, np.float32)
         edge[tuple(edge_rc.T)] = 1
-        nodes = situation.viewpoints(_NEAR_M)
+        nodes = situation.viewpoints(roadmap, _NEAR_M)
         range_m = min(self.range_m, situation.robot.lidar.range_m)
         clarity = (survey.open + edge / 100).astype(np.float32)  # A ray ends at the frontier.
         views = look(Hidden(clarity, edge), roadmap.cells_rc[nodes], range_m)

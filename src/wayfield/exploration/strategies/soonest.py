@@ -10,10 +10,11 @@ from wayfield.exploration.strategies.lookahead import Legs, Lookahead, Sensed, s
 from wayfield.exploration.strategies.views import Hidden, look
 from wayfield.exploration.strategy import Proposal
 from wayfield.mapping.survey import CELL_M
-from wayfield.maps.grid import Floats, Singles
+from wayfield.maps.grid import Cells, Floats, Singles
 
 _LEAST_GAIN_M2 = 0.02
 _SHORTEST_HORIZON_M = 3.0
+_AT_HAND_M, _AT_HAND_APART_M = 5.0, 1.6
 
 
 @dataclass(frozen=True)
@@ -24,39 +25,43 @@ class Soonest:
         horizon_m: Of the discount, unless less budget than this is left.
         fixed_m: Added to the cost of each plan, so that a trifle close by does not win.
         depth: The most goals in a plan.
-        width: How many first goals are followed up.
+        width: How many first goals are followed up, beside two that are close at hand.
         apart_m: The least distance between two of those.
         leg_m: The longest way from one goal of a plan to the next.
         near_m: What is seen on the way counts within this travel from the robot.
+        optimism: Chances of being free are taken to this root. Where the model is unsure, a look
+            also opens up choices, which the area in view does not count.
         value_weight: Of the learned value at the end of a plan, less its mean around the robot.
         lidar_weight: Of a square metre mapped against one filmed, if there is a camera.
         least_turn_cost_m: Turning is charged at least this, which steadies the course.
         review_m: See `Proposal`.
     """
 
-    horizon_m: float = 30.0
-    fixed_m: float = 4.0
+    horizon_m: float = 40.0
+    fixed_m: float = 3.0
     depth: int = 3
-    width: int = 5
+    width: int = 4
     apart_m: float = 2.4
     leg_m: float = 15.0
-    near_m: float = 12.0
-    value_weight: float = 0.0
+    near_m: float = 13.0
+    optimism: float = 2.5
+    value_weight: float = 0.2
     lidar_weight: float = 0.15
-    least_turn_cost_m: float = 0.3
+    least_turn_cost_m: float = 0.4
     review_m: float = 1.0
 
     def propose(self, situation: Situation, open_chance: Singles, values: Singles) -> Proposal:
         """Score a few first goals by the best plan that begins with each."""
-        survey, roadmap = situation.survey, situation.roadmap
+        survey, ahead = situation.survey, self._lookahead(situation, open_chance)
+        roadmap = ahead.roadmap
         at_nodes = tuple(roadmap.cells_rc.T)
-        travel_m, ahead = situation.travel_m[at_nodes], self._lookahead(situation, open_chance)
+        travel_m = situation.travel_m[at_nodes]
         onward = self._advantage(values[at_nodes], travel_m) * ahead.horizon_m / self.horizon_m
         start = ahead.start(int(travel_m.argmin()), situation.moment.pose[2] - survey.anchor[2])
         first_legs = ahead.legs(start, np.inf)
         first_rates = self._rates(first_legs, onward, ahead.horizon_m)
         scores = np.where(travel_m > GOAL_TOLERANCE_M, first_rates.sum(axis=0), -np.inf)
-        firsts = spread_out(scores, roadmap.cells_rc, self.width, self.apart_m / CELL_M)
+        firsts = self._first_goals(scores, first_legs.cost_m, roadmap.cells_rc)
         best = first_rates[:, firsts]
         for index, node in enumerate(firsts):
             legs = first_legs
@@ -72,10 +77,20 @@ class Soonest:
         goals = np.column_stack([survey.centre_of(roadmap.cells_rc[firsts]), yaws])
         return Proposal(goals, {"seen": best[0], "value": best[1]}, None, self.review_m)
 
+    def _first_goals(self, scores: Floats, cost_m: Floats, cells_rc: Cells) -> Cells:
+        """A glance through a door on the way rarely ranks high alone, but may begin a good plan."""
+        at_hand = np.where(cost_m < _AT_HAND_M, scores, -np.inf)
+        return np.union1d(
+            spread_out(scores, cells_rc, self.width, self.apart_m / CELL_M),
+            spread_out(at_hand, cells_rc, 2, _AT_HAND_APART_M / CELL_M),
+        )
+
     def _lookahead(self, situation: Situation, open_chance: Singles) -> Lookahead:
-        survey, roadmap = situation.survey, situation.roadmap
+        # From the middle of its block, a node would not see through a narrow door.
+        survey, roadmap = situation.survey, situation.roadmap.through(situation.standpoints_rc)
+        open_chance = open_chance ** np.float32(1 / self.optimism)
         lidar, camera = situation.robot.lidar, situation.robot.camera
-        nodes = situation.viewpoints(self.near_m)
+        nodes = situation.viewpoints(roadmap, self.near_m)
         cells_rc = roadmap.cells_rc[nodes]
         views = look(Hidden(open_chance, open_chance * survey.unknown), cells_rc, lidar.range_m)
         sensors = [Sensed(views, self.lidar_weight if camera else 1.0, lidar.fov_rad)]

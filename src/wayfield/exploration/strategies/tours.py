@@ -13,7 +13,7 @@ def tour_lengths(between_m: Floats, firsts: Cells) -> Floats:
 
     Args:
         between_m: (K, K) symmetric lengths.
-        firsts: Ids of stops.
+        firsts: Indices of stops.
     """
     # One more stop, at no distance from any, turns the open path into one with both ends fixed.
     padded_m = np.pad(between_m, (0, 1))
