@@ -81,3 +81,9 @@ def test_a_frontier_given_up_from_a_tight_spot_gets_a_second_look():
     simulator = wf.Simulator(world, wf.Robot(0.2, wf.Lidar(4, math.pi)), seed=105)
     run = wf.simulate(simulator, wf.Explorer("learned", 0.2, 4, lidar_fov=math.pi))
     assert run.ending == "complete" and run.coverage[-1] > 0.99
+
+
+@pytest.mark.parametrize("kind", ["cave", "mine"])
+def test_a_budget_to_spare_is_not_spent_on_rough_walls(kind):
+    run = drive("learned", wf.generate_world(kind, 0, 200, 0.1), wf.Robot(0.2), budget=1e4)
+    assert run.ending == "complete" and run.coverage[-1] > 0.99

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from wayfield.exploration.situation import Situation
 from wayfield.exploration.strategies.finish import Finish
 from wayfield.exploration.strategies.foresight import Forecasts, Foresight
@@ -25,8 +27,14 @@ class Planner:
     def propose(self, situation: Situation) -> Proposal:
         """Forecast, then plan."""
         expected = self.foresight.open_chance(situation), self.foresight.values(situation)
-        if situation.budget_left_m is not None or situation.robot.camera:
-            proposal = self.soonest.propose(situation, *expected)
-            if len(proposal.goals):
-                return proposal
-        return self.finish.propose(situation, *expected)
+        if situation.budget_left_m is None and not situation.robot.camera:
+            return self.finish.propose(situation, *expected)
+        ahead = self.soonest.propose(situation, *expected)
+        if not self.soonest.promises_little(ahead, situation):
+            return ahead
+        # A visit to a frontier settles it either way, which a look from afar may never do.
+        tour = self.finish.propose(situation, *expected)
+        if len(tour.goals) or not situation.robot.camera:
+            return tour
+        mapped = situation.survey.open.astype(np.float32)  # All that is left is to film this.
+        return self.soonest.propose(situation, mapped, expected[1])

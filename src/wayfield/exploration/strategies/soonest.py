@@ -13,6 +13,7 @@ from wayfield.mapping.survey import CELL_M
 from wayfield.maps.grid import Cells, Floats, Singles
 
 _LEAST_GAIN_M2 = 0.02
+_LITTLE_M2_PER_M = 0.1
 _SHORTEST_HORIZON_M = 3.0
 _AT_HAND_M, _AT_HAND_APART_M = 5.0, 1.6
 
@@ -77,6 +78,15 @@ class Soonest:
         goals = np.column_stack([survey.centre_of(roadmap.cells_rc[firsts]), yaws])
         return Proposal(goals, {"seen": best[0], "value": best[1]}, None, self.review_m)
 
+    def promises_little(self, proposal: Proposal, situation: Situation) -> bool:
+        """Whether its best plan may be chasing no more than the model's doubts about walls."""
+        seen_m2 = proposal.terms["seen"].max(initial=0.0)
+        return bool(seen_m2 < _LITTLE_M2_PER_M * self._horizon_m(situation))
+
+    def _horizon_m(self, situation: Situation) -> float:
+        left_m = np.inf if situation.budget_left_m is None else situation.budget_left_m
+        return max(min(self.horizon_m, left_m), _SHORTEST_HORIZON_M)
+
     def _first_goals(self, scores: Floats, cost_m: Floats, cells_rc: Cells) -> Cells:
         """A glance through a door on the way rarely ranks high alone, but may begin a good plan."""
         at_hand = np.where(cost_m < _AT_HAND_M, scores, -np.inf)
@@ -99,11 +109,10 @@ class Soonest:
                 Hidden(open_chance, open_chance * ~survey.filmed), cells_rc, camera.range_m
             )
             sensors.append(Sensed(views, 1.0, camera.fov_rad))
-        left_m = np.inf if situation.budget_left_m is None else situation.budget_left_m
         return Lookahead(
             roadmap,
             sights_of(len(roadmap), nodes, sensors),
-            horizon_m=max(min(self.horizon_m, left_m), _SHORTEST_HORIZON_M),
+            horizon_m=self._horizon_m(situation),
             turn_cost_m=max(situation.turn_cost_m, self.least_turn_cost_m),
         )
 
