@@ -130,7 +130,8 @@ def safety(options):
     ending, coverage, collisions, _ = zip(*outcomes.values(), strict=True)
     print(f"\n{len(trials)} runs: {dict(Counter(ending))}, {sum(collisions)} collisions")
     short = {index: each for index, each in outcomes.items() if each[1] < 0.99}
-    print(f"least coverage {min(coverage):.2%}; below 99%: {short}")
+    odd = [index for index, each in outcomes.items() if each[0] != "complete"]
+    print(f"least coverage {min(coverage):.2%}; below 99%: {short}; not complete: {odd}")
 
 
 def speed(options):

@@ -14,6 +14,7 @@ from wayfield.maps.grid import Cells, Floats, Singles
 
 _LEAST_GAIN_M2 = 0.02
 _LITTLE_M2_PER_M = 0.1
+_IN_VAIN_M = 60.0
 _SHORTEST_HORIZON_M = 3.0
 _AT_HAND_M, _AT_HAND_APART_M = 5.0, 1.6
 
@@ -80,8 +81,10 @@ class Soonest:
 
     def promises_little(self, proposal: Proposal, situation: Situation) -> bool:
         """Whether its best plan may be chasing no more than the model's doubts about walls."""
-        seen_m2 = proposal.terms["seen"].max(initial=0.0)
-        return bool(seen_m2 < _LITTLE_M2_PER_M * self._horizon_m(situation))
+        moment, seen_m2 = situation.moment, proposal.terms["seen"].max(initial=0.0)
+        lately = moment.distance_m >= moment.distance_m[-1] - _IN_VAIN_M
+        is_in_vain = not lately.all() and not moment.gains[lately].any()
+        return is_in_vain or bool(seen_m2 < _LITTLE_M2_PER_M * self._horizon_m(situation))
 
     def _horizon_m(self, situation: Situation) -> float:
         left_m = np.inf if situation.budget_left_m is None else situation.budget_left_m
