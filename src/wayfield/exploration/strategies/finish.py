@@ -14,6 +14,9 @@ from wayfield.maps.grid import Cells, Floats, Singles
 _SHORTLIST = 8
 _MOST_STOPS = 48
 _SLIVER_M2 = 0.3
+_WAY_ON_M2 = 1.0
+"""An opening that is expected to hide this much may lead to a whole wing."""
+
 _SAME_ROOM_M = 2.5
 
 
@@ -34,7 +37,7 @@ class Finish:
         value_weight: The metres held against a stop for each unit of its learned value. A dead
             end has little, and would need a trip of its own if it were left behind.
         review_m: See `Proposal`.
-        thorough: Whether to visit in the end what was left for last.
+        thorough: Whether to visit in the end all that was left for last, even slivers.
     """
 
     spare: float = 0.006
@@ -84,7 +87,7 @@ class Finish:
 
     def _slivers(self, openings: Openings, area_m2: Floats) -> Proposal:
         """Any of them may be a door that the model missed, so by default each gets a look."""
-        if not self.thorough:
+        if not self.thorough and area_m2.max() < _WAY_ON_M2:
             return Proposal.of_nothing()
         terms = {"cost": -np.log(openings.travel_m + 1)}
         if area_m2.max() >= _SLIVER_M2:  # Among mere slivers, size is no reason to go further.
