@@ -9,6 +9,9 @@ from hypothesis import settings
 
 from wayfield.__main__ import main
 
+# Test workers fill every core, where torch's own threads would spin and wait on each other.
+os.environ["OMP_NUM_THREADS"] = "1"
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
