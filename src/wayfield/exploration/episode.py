@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from wayfield.exploration.sensors import Pixels, Robot
 from wayfield.mapping.survey import States, Survey
 from wayfield.maps.boxes import Box
-from wayfield.maps.grid import Floats, Grid, Ids, Pose
+from wayfield.maps.grid import Floats, Grid, Pose
 
 FINISHED = "complete"
 """The one ending after which nothing is left to gain. Any other truncates the episode."""
@@ -85,7 +85,7 @@ class Episode:
     distance_m: Floats
     time_s: Floats
     gains: Floats
-    changed_rc: Ids
+    changed_rc: NDArray[np.int32]
     changed_states: States
     change_ends: NDArray[np.int64]
     image_steps: NDArray[np.int64]

@@ -8,7 +8,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from wayfield.errors import SettingError, require_number
 from wayfield.exploration.episode import Choice, Episode, Moment
@@ -16,7 +16,7 @@ from wayfield.exploration.sensors import IMAGE_SHAPE, Camera, Pixels, Robot, thu
 from wayfield.mapping.rays import visible_cells
 from wayfield.mapping.survey import CELL_AREA_M2, CELL_M, FILMED, States, Survey
 from wayfield.maps.boxes import Box
-from wayfield.maps.grid import Cells, Grid, Ids, Pose, as_pose
+from wayfield.maps.grid import Cells, Grid, Pose, as_pose
 
 Objects = int | Iterable[Hashable]
 
@@ -53,7 +53,7 @@ class Recorder:
         self._table = np.zeros((64, 11))
         self._first_step = 0
         self._images: dict[int, Pixels] = {}
-        self._changes: list[tuple[Ids, States]] = []
+        self._changes: list[tuple[NDArray[np.int32], States]] = []
         self._recorded = (self.survey.states.copy(), self.survey.corner_rc)
         self._survey_changed = False
         self._object_names: set[Hashable] = set()
@@ -187,7 +187,7 @@ class Recorder:
         self._table[self.steps] = (*self._pose, self.distance_m, self._time_s, *totals, *gains)
         self.steps += 1
 
-    def _take_changes(self) -> tuple[Ids, States]:
+    def _take_changes(self) -> tuple[NDArray[np.int32], States]:
         states, corner_rc = self.survey.states, self.survey.corner_rc
         before, before_rc = self._recorded
         if before.shape != states.shape:
@@ -196,7 +196,9 @@ class Recorder:
         return _differences(before, states, corner_rc)
 
 
-def _differences(before: States, after: States, corner_rc: Cells) -> tuple[Ids, States]:
+def _differences(
+    before: States, after: States, corner_rc: Cells
+) -> tuple[NDArray[np.int32], States]:
     """The lattice indices (N, 2) of the cells that differ, and what they became."""
     cells = (after != before).reshape(-1).nonzero()[0]
     changed_rc = np.empty((len(cells), 2), np.int32)

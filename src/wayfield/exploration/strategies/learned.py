@@ -26,15 +26,16 @@ class Planner:
 
     def propose(self, situation: Situation) -> Proposal:
         """Forecast, then plan."""
-        expected = self.foresight.open_chance(situation), self.foresight.values(situation)
+        open_chance = self.foresight.open_chance(situation)
+        values = self.foresight.values(situation)
         if situation.budget_left_m is None and not situation.robot.camera:
-            return self.finish.propose(situation, *expected)
-        ahead = self.soonest.propose(situation, *expected)
+            return self.finish.propose(situation, open_chance, values)
+        ahead = self.soonest.propose(situation, open_chance, values)
         if not self.soonest.promises_little(ahead, situation):
             return ahead
         # A visit to a frontier settles it either way, which a look from afar may never do.
-        tour = self.finish.propose(situation, *expected)
+        tour = self.finish.propose(situation, open_chance, values)
         if len(tour.goals) or not situation.robot.camera:
             return tour
         mapped = situation.survey.open.astype(np.float32)  # All that is left is to film this.
-        return self.soonest.propose(situation, mapped, expected[1])
+        return self.soonest.propose(situation, mapped, values)
